@@ -1,7 +1,8 @@
 """Footage with depth: how likely it is under a site's numbers, from how colour and contrast change with range.
 
 What a patch shows is its own colour times a gain, plus a veil. The physics gives both from the footage's own depth.
-Its own colour and roughness are unknown, but they do not depend on where the camera is.
+Its own colour and roughness are unknown, but they do not depend on where the camera is. That holds along
+one surface, but not between surfaces: people film bright things from close by, with duller seabed behind them.
 """
 
 import math
@@ -29,6 +30,7 @@ from uw_realism.rays import pixel_rays
 MOST_FRAMES, PATCHES = 32, 900  # and in each frame
 WORTH = 30.0  # independent observations in a frame: its patches share their rocks and their sand
 LEAST_PATCHES = 30
+OTHER_SURFACES = 0.03  # what their patches count for, beside those of a frame's main surface
 DARK = 0.004  # of linear light: a logarithm tells nothing below it
 DETAIL_PX = (0.7, 3.0)  # the scales between which contrast is measured
 MID_GREY = 0.18
@@ -81,9 +83,16 @@ class Ranging:
         self.normals, self.pitches = self.geometry.normals(), self.geometry.pitches()
         colour = (self.light * self.weights[:, None]).sum((2, 3)).add(DARK).log().mean(0).exp()
         self.distance_m = float(depth_m[counted].median())
+        self.weights = self._favouring_main_surfaces(self.weights)
         self.setting = Setting(self.distance_m, float(self.pitches.mean()), colour, 0.8)
         self.unknowns = self.seabed, self.frames = Unknowns(SEABED), Unknowns(FRAME, (len(patches), 1, 1))
         self.decisive *= len(patches)
+
+    def _favouring_main_surfaces(self, weights: Tensor) -> Tensor:
+        """Open water keeps its share of each frame."""
+        even = weights * self.surface
+        favoured = even * (OTHER_SURFACES + self.geometry.main_surface(even))
+        return weights - even + favoured * even.sum((1, 2), True) / favoured.sum((1, 2), True)
 
     def misfit(self, scene: Scene) -> Tensor:
         """The negative logarithm of the footage's likelihood."""

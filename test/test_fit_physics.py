@@ -14,12 +14,13 @@ from training.fitting.grain import with_grain
 from training.fitting.look import fit_look
 from training.fitting.profiles import PLOT_HEIGHT, profiles
 from training.fitting.refining import refined
-from training.fitting.sources import read_sources
+from training.fitting.sources import Source, read_sources
 from training.renderer.conditions import WATERS
-from uw_realism import Translator, Water, varos
+from uw_realism import Camera, Translator, Water, varos
 from uw_realism.files import SAMPLE
 from uw_realism.look import Look
 from uw_realism.optics.water import SIMILAR_SCATTERING
+from uw_realism.rays import pixel_rays
 from uw_realism.rigs import load_rig
 from uw_realism.summary import lighting, nearest_jerlov
 from uw_realism.water import JERLOV
@@ -69,6 +70,26 @@ def test_a_daylit_site_fades_and_fills_with_haze_as_frames_that_were_not_fitted_
     ours, true = (profiles(Translator(each, "cpu"), unseen)["the look"].slopes_per_m() for each in (look, COAST))
     assert ours[0] == pytest.approx(true[0], rel=0.25)
     assert ours[0] < 0 < ours[1]
+
+
+def crate_over_sand(seed):
+    """A clear frame that looks 24 degrees down at dull sand, past the bright, patterned lid of a crate."""
+    rng, camera, pitch = np.random.default_rng(seed), Camera(70), np.radians(24)
+    _, y = np.broadcast_arrays(*pixel_rays(camera, 180, 320))
+    drop = np.maximum(np.sin(pitch) + y * np.cos(pitch), 1e-3)  # for each metre of depth
+    lid, left = np.zeros((180, 320), bool), rng.integers(180)
+    lid[100:, left : left + 140] = True
+    depth_m = np.where(lid, 1.0, rng.uniform(1.5, 2.5)) / drop
+    pattern = cv2.GaussianBlur(rng.normal(size=(180, 320)), (0, 0), 2)
+    grey = np.where(lid, 135, 100) * (1 + np.where(lid, 0.15, 0.06) * pattern / pattern.std())
+    rgb = (grey[..., None] * (1.05, 1, 0.9)).clip(0, 255).astype(np.uint8)
+    return Source(rgb, depth_m.clip(max=25).astype(np.float32), camera)
+
+
+def test_bright_things_close_by_do_not_pass_for_murk():
+    footage = footage_of(COAST, [crate_over_sand(seed) for seed in range(6)])
+    look = fit_look(footage._replace(light="daylight"), [], 90).look
+    assert look.visibility_m == pytest.approx(COAST.visibility_m, rel=0.1)
 
 
 def test_footage_with_no_water_is_fitted_with_no_clearer_water_than_the_sea_can_be(sources):
